@@ -411,7 +411,7 @@ paths:
               properties:
                 plan: {$ref: '#/components/schemas/Request'}
                 drift: {type: string, description: 'An infra ID, a name or a uid.'}
-                pace: {type: string, enum: [bulk, background], description: 'Only with drift. bulk keeps to the rate limits, and gives the plan rateLimitSeconds.'}
+                pace: {type: string, enum: [bulk, background], description: 'With drift, and bulk with dryRun too. bulk keeps to the rate limits, and gives the plan rateLimitSeconds.'}
                 dryRun: {type: object, description: The teardown state machine's input.}
                 import: {$ref: '#/components/schemas/Request'}
                 doctor: &places

@@ -85,7 +85,7 @@ type Query struct {
 	Plan   json.RawMessage `json:"plan,omitempty"`
 	Drift  string          `json:"drift,omitempty"`
 	DryRun json.RawMessage `json:"dryRun,omitempty"`
-	// Pace goes with Drift, and says how fast the plan may call the cloud.
+	// Pace goes with Drift, and PaceBulk with DryRun too. It says how fast the plan may call the cloud.
 	Pace Pace `json:"pace,omitempty"`
 	// Import is a spec.Submission, of whose import the preview is wanted.
 	Import json.RawMessage `json:"import,omitempty"`

@@ -64,23 +64,34 @@ func (c *Client) DestroyAll(ctx context.Context, foundations []spec.Summary, o D
 		}
 	}
 	for i, f := range foundations {
-		switch results[i].Foundation = f; {
-		case f.UID == "":
-			results[i].Outcome = NotDestroyed
-			results[i].Err = problem("uid", spec.ReasonRequired, "is required; take the foundations from Select")
-		case f.Protected:
-			results[i].Outcome = PassedOver
-		default:
+		results[i].Foundation = f
+		if results[i].Outcome, results[i].Err = outcomeWithoutTeardown(f); results[i].Outcome == "" {
 			round = append(round, &results[i])
-			continue
+		} else {
+			report(&results[i])
 		}
-		report(&results[i])
 	}
 	for len(round) > 0 {
 		c.destroyRound(ctx, round, o, report)
 		round = unblockedBy(round, results)
 	}
 	return results
+}
+
+// outcomeWithoutTeardown returns the outcome of a foundation for which no teardown is started, and otherwise none.
+func outcomeWithoutTeardown(f spec.Summary) (DestroyOutcome, error) {
+	switch {
+	case f.UID == "":
+		return NotDestroyed, problem("uid", spec.ReasonRequired, "is required; take the foundations from Select")
+	case f.Protected:
+		return PassedOver, nil
+	default:
+		return "", nil
+	}
+}
+
+func teardownOf(f spec.Summary, force, deleteData bool) spec.TeardownRequest {
+	return spec.TeardownRequest{InfraID: f.InfraID, UID: f.UID, Force: force, DeleteData: deleteData}
 }
 
 func (c *Client) destroyRound(
@@ -96,9 +107,7 @@ func (c *Client) destroyRound(
 	}
 	executions := make([]Execution, len(round))
 	each(func(i int, r *DestroyResult) {
-		executions[i], r.Err = c.Destroy(ctx, spec.TeardownRequest{
-			InfraID: r.Foundation.InfraID, UID: r.Foundation.UID, Force: o.Force, DeleteData: o.DeleteData,
-		})
+		executions[i], r.Err = c.Destroy(ctx, teardownOf(r.Foundation, o.Force, o.DeleteData))
 	})
 	each(func(i int, r *DestroyResult) {
 		if r.Err == nil {

@@ -105,18 +105,22 @@ func TestAQueueNeitherFailsNorStarvesATeardown(t *testing.T) {
 	})
 }
 
-// Someone else's load uses up IAM's tokens for a while, so that admissions miss their turns.
+// buildFleetWithRoles builds HyperShift foundations without NAT gateways, and lets the rate limits recover.
+func buildFleetWithRoles(w *h.World, n int) {
+	w.RaiseQuotas(h.ClusterAccount)
+	built, problems := outcomes(w, submit(w, n, func(name string) spec.Request {
+		r := h.OneAccount.Request(name)
+		r.Network.Egress = spec.EgressPublic
+		return r
+	}))
+	h.Equal(w, fmt.Sprint("outcomes: ", problems), built, map[spec.Phase]int{spec.PhaseReady: n})
+	time.Sleep(time.Minute)
+}
+
 func TestQueuedTeardownsKeepToIAMsRate(t *testing.T) {
 	const n = 8
 	h.RunBare(t, h.Real(1), func(w *h.World) {
-		w.RaiseQuotas(h.ClusterAccount)
-		built, problems := outcomes(w, submit(w, n, func(name string) spec.Request {
-			r := h.OneAccount.Request(name)
-			r.Network.Egress = spec.EgressPublic
-			return r
-		}))
-		h.Equal(w, fmt.Sprint("outcomes: ", problems), built, map[spec.Phase]int{spec.PhaseReady: n})
-		time.Sleep(time.Minute)
+		buildFleetWithRoles(w, n)
 		calls := w.CloudCalls(func() {
 			var executions []client.Execution
 			for _, f := range h.Must(w.Client.List(w.Ctx, client.ListOptions{})).Foundations {
@@ -126,15 +130,20 @@ func TestQueuedTeardownsKeepToIAMsRate(t *testing.T) {
 			phases, problems := outcomes(w, executions)
 			h.Equal(w, fmt.Sprint("outcomes: ", problems), phases, map[spec.Phase]int{spec.PhaseDeleted: n})
 		})
-		calls = slices.DeleteFunc(calls, func(c sandbox.Call) bool { return c.Service != "iam" })
-		all := len(calls)
-		if throttled := len(slices.DeleteFunc(calls,
-			func(c sandbox.Call) bool { return c.Error != "Throttling" })); throttled > all/20 {
-			t.Errorf("IAM throttled %d of %d calls", throttled, all)
-		}
+		wantFewThrottledByIAM(w, calls)
 	})
 }
 
+func wantFewThrottledByIAM(w *h.World, calls []sandbox.Call) {
+	calls = slices.DeleteFunc(calls, func(c sandbox.Call) bool { return c.Service != "iam" })
+	all := len(calls)
+	throttled := len(slices.DeleteFunc(calls, func(c sandbox.Call) bool { return c.Error != "Throttling" }))
+	if all == 0 || throttled > all/20 {
+		w.T.Errorf("IAM throttled %d of %d calls", throttled, all)
+	}
+}
+
+// Someone else's load uses up IAM's tokens for a while, so that admissions miss their turns.
 func TestAdmissionsThatWereThrottledQueueAgain(t *testing.T) {
 	const queued = 12
 	h.RunBare(t, h.Real(5), func(w *h.World) {

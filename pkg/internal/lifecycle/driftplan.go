@@ -30,15 +30,24 @@ func (m *Manager) drift(ctx context.Context, infraID string, pace manifest.Pace)
 	repair := spec.Submission{Request: spec.Request{InfraID: infraID}, Repair: true}
 	switch pace {
 	case manifest.PaceBulk:
-		ctx, tally := cloud.WithTally(m.pacedReads(ctx, record.Request, 1, 0.5))
-		plan, err := m.plan(ctx, repair)
-		plan.RateLimitSeconds = refillSeconds(tally.Calls(), record.Request.Region, m.Provider.ReadLimits())
-		return plan, err
+		return m.planInBulk(ctx, record.Request, func(ctx context.Context) (spec.Plan, error) {
+			return m.plan(ctx, repair)
+		})
 	case manifest.PaceBackground:
 		return m.planInBackground(ctx, record, repair)
 	default:
 		return m.plan(ctx, repair)
 	}
+}
+
+// planInBulk makes one of many plans. It keeps to the rate limits, and reports what it took of them.
+func (m *Manager) planInBulk(
+	ctx context.Context, r spec.Request, makePlan func(context.Context) (spec.Plan, error),
+) (spec.Plan, error) {
+	ctx, tally := cloud.WithTally(m.pacedReads(ctx, r, 1, 0.5))
+	plan, err := makePlan(ctx)
+	plan.RateLimitSeconds = refillSeconds(tally.Calls(), r.Region, m.Provider.ReadLimits())
+	return plan, err
 }
 
 // planInBackground plans at a third of the rate limits, and gives up as soon as an admission begins in one of the

@@ -6,11 +6,12 @@ import (
 
 	"github.com/plinth-infra/plinth/internal/manifest"
 	"github.com/plinth-infra/plinth/pkg/internal/engine"
+	"github.com/plinth-infra/plinth/pkg/internal/store"
 	"github.com/plinth-infra/plinth/pkg/spec"
 )
 
 // dryRun says what a teardown would delete and keep, and what would block it.
-func (m *Manager) dryRun(ctx context.Context, r spec.TeardownRequest) (spec.Plan, error) {
+func (m *Manager) dryRun(ctx context.Context, r spec.TeardownRequest, pace manifest.Pace) (spec.Plan, error) {
 	plan := spec.Plan{InfraID: r.InfraID}
 	record, err := m.get(ctx, r.InfraID)
 	if err != nil {
@@ -40,6 +41,17 @@ func (m *Manager) dryRun(ctx context.Context, r spec.TeardownRequest) (spec.Plan
 		plan.Kept, plan.KeptCount = record.Kept, record.KeptCount
 		return plan, nil
 	}
+	if pace == manifest.PaceBulk {
+		return m.planInBulk(ctx, record.Request, func(ctx context.Context) (spec.Plan, error) {
+			return m.planTeardown(ctx, record, r)
+		})
+	}
+	return m.planTeardown(ctx, record, r)
+}
+
+// planTeardown looks at the cloud for a teardown that would be started.
+func (m *Manager) planTeardown(ctx context.Context, record store.Record, r spec.TeardownRequest) (spec.Plan, error) {
+	plan := spec.Plan{InfraID: r.InfraID}
 	if record.Protected() { // The plan still lists what would go once protection is lifted.
 		plan.Problems = protected(r.InfraID)
 	}

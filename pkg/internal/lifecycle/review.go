@@ -48,7 +48,7 @@ func (m *Manager) reviewOnce(ctx context.Context, q manifest.Query) (manifest.Re
 	case q.DryRun != nil:
 		var request spec.TeardownRequest
 		if request, err = spec.ParseTeardown(q.DryRun); err == nil {
-			plan, err = m.dryRun(ctx, request)
+			plan, err = m.dryRun(ctx, request, q.Pace)
 		}
 	default:
 		err = refusal("", spec.ReasonInvalid, "the query needs plan, drift, dryRun, doctor or orphans")

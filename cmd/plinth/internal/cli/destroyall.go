@@ -75,9 +75,9 @@ func (a *app) destroyChosen(ctx context.Context, c *client.Client, foundations [
 			a.out.Linef("No foundation matches, so there is nothing to destroy.")
 		})
 	case o.dryRun:
-		return answer(a, foundations, func([]spec.Summary) { a.showChosen(a.out, foundations) })
+		return a.dryRunAll(ctx, c, foundations, o.request)
 	}
-	if n := a.showChosen(a.err, foundations); n > 0 && !o.yes {
+	if n := a.showChosen(foundations); n > 0 && !o.yes {
 		if err := a.confirm(ctx, bulkQuestion(n, foundations, o.request)); err != nil {
 			return err
 		}
@@ -94,11 +94,11 @@ func (a *app) destroyChosen(ctx context.Context, c *client.Client, foundations [
 }
 
 // showChosen lists the foundations, and returns how many of them a teardown would remove.
-func (a *app) showChosen(p *display.Printer, foundations []spec.Summary) int {
-	p.List(foundations, a.now())
+func (a *app) showChosen(foundations []spec.Summary) int {
+	a.err.List(foundations, a.now())
 	n := len(slices.DeleteFunc(slices.Clone(foundations), func(f spec.Summary) bool { return f.Protected }))
-	p.Linef("")
-	p.Linef("%d to destroy, %d protected and passed over.", n, len(foundations)-n)
+	a.err.Linef("")
+	a.err.Linef("%d to destroy, %d protected and passed over.", n, len(foundations)-n)
 	return n
 }
 

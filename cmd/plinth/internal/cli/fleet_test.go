@@ -98,7 +98,7 @@ func TestABulkDestroyActsOnExactlyWhatItShowed(t *testing.T) {
 		u.run(0, applySmall+"elm"+ci)
 		blocked := u.run(0, applySmall+"fir"+ci).is(spec.PhaseReady)
 		u.run(0, applySmall+"other")
-		_, err := ec2.NewFromConfig(box.Config(clusterAccount)).RunInstances(t.Context(), &ec2.RunInstancesInput{
+		started, err := ec2.NewFromConfig(box.Config(clusterAccount)).RunInstances(t.Context(), &ec2.RunInstancesInput{
 			ImageId: new("ami-0123456789abcdef0"), SubnetId: &blocked.Outputs.Subnets[0].ID,
 			MinCount: new(int32(1)), MaxCount: new(int32(1)),
 		})
@@ -109,7 +109,15 @@ func TestABulkDestroyActsOnExactlyWhatItShowed(t *testing.T) {
 		u.run(2, "destroy --yes --phase deleted").says("only on live")
 		u.run(2, "destroy other --yes --tag env=ci").says("either an ID or selectors")
 		u.run(2, "destroy --tag env=ci").says("5 to destroy, 1 protected", "add --yes")
-		u.run(0, "destroy --tag env=ci --dry-run").prints("fir", "5 to destroy")
+		u.run(1, "destroy --tag env=ci --dry-run").says("1 of 6 foundations would not be deleted").prints(
+			blocked.InfraID+" would be blocked", lender.InfraID+" would be deleted", "4 to destroy, 1 protected")
+		stranger := *started.Instances[0].InstanceId
+		u.run(0, "destroy --tag env=ci --dry-run --force").prints("- instance", stranger, "5 to destroy")
+		for _, d := range document[[]plannedDestruction](u.run(1, "destroy --tag env=ci --dry-run -o json")) {
+			if d.Problems.Has(spec.ReasonBlocked) != (d.Name == "fir") || (len(d.Changes) == 0) != d.Protected {
+				t.Errorf("the dry run of %s is %+v", d.Name, d)
+			}
+		}
 		u.run(2, "destroy --tag evn=ci --yes").says("no live foundation matches --tag", "--ignore-not-found")
 		u.run(2, "plan --tag evn=ci --check").says("no live foundation matches --tag")
 		u.run(0, "destroy --tag env=none --yes --ignore-not-found").prints("nothing to destroy")

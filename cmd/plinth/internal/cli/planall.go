@@ -57,9 +57,8 @@ func (a *app) planAll(ctx context.Context, chosen *selector, check bool) error {
 	settled := slices.DeleteFunc(slices.Clone(selection.Foundations), isChanging)
 	done, tally := 0, display.PlanTally{PassedOver: len(selection.Foundations) - len(settled)}
 	results := c.DriftAll(ctx, settled, func(client.DriftResult) {
-		if done++; done%50 == 0 {
-			a.err.Notef("%d of %d are planned.", done, len(settled))
-		}
+		done++
+		a.notePlanned(done, len(settled))
 	})
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -95,6 +94,13 @@ func (a *app) planAll(ctx context.Context, chosen *selector, check bool) error {
 		return &ending{exit: exitChanges, headline: headline}
 	default:
 		return nil
+	}
+}
+
+// notePlanned shows now and then that a long run of plans goes on.
+func (a *app) notePlanned(done, all int) {
+	if done%50 == 0 {
+		a.err.Notef("%d of %d are planned.", done, all)
 	}
 }
 
