@@ -12,8 +12,8 @@ import (
 )
 
 // runClusterOn starts a cluster with the given tag in a foundation's first subnet.
-func runClusterOn(w *h.World, status spec.Status, clusterTag string) h.Cluster {
-	return w.RunCluster(clusterTag, status.Outputs.VPCID, status.Outputs.Subnets[0].ID)
+func runClusterOn(w *h.World, status spec.Status, clusterTag string) {
+	w.RunCluster(clusterTag, status.Outputs.VPCID, status.Outputs.Subnets[0].ID)
 }
 
 // buildLenderAndBorrower builds two foundations in one VPC, and runs a cluster on the borrower.
