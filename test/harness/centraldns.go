@@ -90,7 +90,7 @@ func (w *World) WantNothingDangled() {
 		case c.Account == ClusterAccount && c.Action == "CreateHostedZone":
 			zoneIsGone = false
 		case c.Account == ClusterAccount && c.Action == "DeleteHostedZone":
-			zoneIsGone = true
+			zoneIsGone = zoneIsGone || c.Error != "AccessDenied" // After a denial, an apply may delegate to it again.
 			if after := c.Time.Sub(changed); after < spreads {
 				w.T.Errorf("the public zone was deleted %s after its delegation", after)
 			}
