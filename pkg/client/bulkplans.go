@@ -26,15 +26,11 @@ const (
 	limitsUsed = 0.95
 )
 
-// bulkPlan is one foundation's plan among many.
-type bulkPlan struct {
-	Foundation spec.Summary
-	Plan       spec.Plan
-	Err        error
-}
+// bulkPlan is one foundation's plan among many, whether of a repair or of a teardown.
+type bulkPlan = DriftResult
 
 // planMany makes a plan for each foundation, as fast as the rate limits of their accounts allow. The results are in
-// the order of the foundations. progress is called with each result, one call at a time.
+// the order of the foundations. progress may be nil, and is called with each result, one call at a time.
 func (c *Client) planMany(
 	ctx context.Context, foundations []spec.Summary, query func(spec.Summary) manifest.Query, progress func(bulkPlan),
 ) []bulkPlan {
@@ -111,9 +107,11 @@ func (r *bulkRun) plan(ctx context.Context, result *bulkPlan, expected load) (to
 		}
 		_ = (cloud.SystemClock{}).Sleep(ctx, cloud.Backoff(attempt, time.Second, 5*time.Second)) // The next one tells.
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.progress(*result)
+	if r.progress != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.progress(*result)
+	}
 	return took
 }
 

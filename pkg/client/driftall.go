@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/plinth-infra/plinth/internal/manifest"
-	"github.com/plinth-infra/plinth/pkg/internal/cloud"
 	"github.com/plinth-infra/plinth/pkg/spec"
 )
 
@@ -20,10 +19,5 @@ type DriftResult struct {
 // in the order of the foundations. progress may be nil, and is called with each result, one call at a time.
 func (c *Client) DriftAll(ctx context.Context, foundations []spec.Summary, progress func(DriftResult)) []DriftResult {
 	query := func(f spec.Summary) manifest.Query { return manifest.Query{Drift: f.InfraID} }
-	plans := c.planMany(ctx, foundations, query, func(p bulkPlan) {
-		if progress != nil {
-			progress(DriftResult(p))
-		}
-	})
-	return cloud.Map(plans, func(p bulkPlan) DriftResult { return DriftResult(p) })
+	return c.planMany(ctx, foundations, query, progress)
 }

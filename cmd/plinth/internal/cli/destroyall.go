@@ -77,7 +77,9 @@ func (a *app) destroyChosen(ctx context.Context, c *client.Client, foundations [
 	case o.dryRun:
 		return a.dryRunAll(ctx, c, foundations, o.request)
 	}
-	if n := a.showChosen(foundations); n > 0 && !o.yes {
+	n := len(slices.DeleteFunc(slices.Clone(foundations), func(f spec.Summary) bool { return f.Protected }))
+	a.showChosen(a.err, foundations, n, len(foundations)-n)
+	if n > 0 && !o.yes {
 		if err := a.confirm(ctx, bulkQuestion(n, foundations, o.request)); err != nil {
 			return err
 		}
@@ -93,13 +95,11 @@ func (a *app) destroyChosen(ctx context.Context, c *client.Client, foundations [
 	return a.reportDestructions(ctx, results)
 }
 
-// showChosen lists the foundations, and returns how many of them a teardown would remove.
-func (a *app) showChosen(foundations []spec.Summary) int {
-	a.err.List(foundations, a.now())
-	n := len(slices.DeleteFunc(slices.Clone(foundations), func(f spec.Summary) bool { return f.Protected }))
-	a.err.Linef("")
-	a.err.Linef("%d to destroy, %d protected and passed over.", n, len(foundations)-n)
-	return n
+// showChosen lists the foundations, with how many of them a teardown would remove and pass over.
+func (a *app) showChosen(p *display.Printer, foundations []spec.Summary, toDestroy, protected int) {
+	p.List(foundations, a.now())
+	p.Linef("")
+	p.Linef("%d to destroy, %d protected and passed over.", toDestroy, protected)
 }
 
 func bulkQuestion(n int, foundations []spec.Summary, t spec.TeardownRequest) string {

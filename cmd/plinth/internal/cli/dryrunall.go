@@ -46,9 +46,7 @@ func (a *app) dryRunAll(
 			}
 			a.out.Linef("")
 		}
-		a.out.List(foundations, a.now())
-		a.out.Linef("")
-		a.out.Linef("%d to destroy, %d protected and passed over.", counts[client.Destroyed], counts[client.PassedOver])
+		a.showChosen(a.out, foundations, counts[client.Destroyed], counts[client.PassedOver])
 	})
 	if failed := counts[client.NotDestroyed]; err == nil && failed > 0 {
 		all := display.Count(len(forecasts), "foundation")
